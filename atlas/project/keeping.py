@@ -17,14 +17,29 @@ def is_comment(line: str, language: Language) -> bool:
     return f"{line.strip()} ".startswith(marks)
 
 
+def comment_lines(lines: list[str], language: Language) -> set[int]:
+    """Those that hold only a comment. The middle of a block comment may have no mark."""
+    found, start = {at for at, line in enumerate(lines) if is_comment(line, language)}, None
+    for at, line in enumerate(lines if language is not PYTHON else ()):
+        start = at if start is None and line.lstrip().startswith("/*") else start
+        if start is not None and "*/" in line:
+            if line.partition("*/")[2].strip():
+                found.difference_update(range(start, at + 1))  # It goes with the code after it.
+            else:
+                found.update(range(start, at + 1))
+            start = None
+    return found
+
+
 def with_comments(old: list[str], new: list[str], language: Language) -> list[str]:
     """`new`, with the comments of the lines that it keeps, if it has dropped every comment."""
     trailing = re.compile(rf"(?<=\S)[ \t]++{'#' if language is PYTHON else '//'} [^'\"]{{0,300}}$")
+    old_comments, new_comments = comment_lines(old, language), comment_lines(new, language)
     old_code, new_code = (
-        [(at, trailing.sub("", x)) for at, x in enumerate(lines) if not is_comment(x, language)]
-        for lines in (old, new)
+        [(at, trailing.sub("", x)) for at, x in enumerate(lines) if at not in comments]
+        for lines, comments in ((old, old_comments), (new, new_comments))
     )
-    commented = set(old) - {code for _, code in old_code}
+    commented = set(old) - {"", *(code for _, code in old_code)}
     if not commented.isdisjoint(new):
         return new
     restored = [[line] for line in new]
@@ -35,9 +50,8 @@ def with_comments(old: list[str], new: list[str], language: Language) -> list[st
         for position, (at, code) in enumerate(new_code[new_start:new_end], old_start):
             was_at = old_code[position][0]
             above = old[old_code[position - 1][0] + 1 if position else 0 : was_at]
-            has_own = at > 0 and is_comment(new[at - 1], language)
             line = old[was_at] if tag == "equal" and code == new[at] else new[at]
-            restored[at] = [line] if has_own else [*above, line]
+            restored[at] = [line] if at - 1 in new_comments else [*above, line]
     return [line for lines in restored for line in lines]
 
 

@@ -92,10 +92,7 @@ class _Merge:
             lines = with_comments(old.at(old.span(was)), lines, old.language)
             if old.language is PYTHON:
                 lines = with_python_head(old.at(old.span(was)), lines)
-            lead, own = old.at(old.lead(was)), self._moved(new.lead(written), margin)
-            if len(own) >= len(lead) or any("#[" in line for line in own):
-                lead = []
-            lead += [line for line in own if line not in lead]
+            lead = _joined_leads(old.at(old.lead(was)), self._moved(new.lead(written), margin))
             self._splices.append((range(old.lead(was).start, old.span(was).stop), lead + lines))
 
     def _is_part_of(self, was: Definition, written: Definition) -> bool:
@@ -195,6 +192,19 @@ class _Merge:
                 line = margin + (own.replace("    ", "\t") if tabs else own) + rest[len(own) :]
             moved.append(line)
         return moved
+
+
+def _joined_leads(old: list[str], new: list[str]) -> list[str]:
+    """What goes above a definition. A shorter comment adds to the old one, and attributes stay."""
+    attributes, own_attributes = ([x for x in y if x.lstrip().startswith("#[")] for y in (old, new))
+    if own_attributes:
+        return new
+    if len(new) >= len(old):
+        return new + attributes
+    added = [line for line in new if line not in old]
+    # A block comment's lines are code without its marks.
+    is_block = any("/*" in line for line in new)
+    return old + (new if added and is_block else added)
 
 
 def _sets_a_few(old: Outline, new: Outline) -> bool:

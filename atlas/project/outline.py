@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 
 from atlas.languages import Definition, Language
-from atlas.project.keeping import is_comment
+from atlas.project.keeping import comment_lines, is_comment
 from atlas.project.source import indent_of, lines_of, text_of
 
 _IMPORT = re.compile(r"(?:import|from|use|using|package|extern crate)\b|#\s*include")
@@ -90,16 +90,7 @@ class Outline:
 
     @cached_property
     def _commented(self) -> set[int]:
-        """The lines of block comments, whose middle has no mark."""
-        commented, start = set[int](), None
-        for at, line in enumerate(self.lines):
-            start = at if start is None and line.lstrip().startswith("/*") else start
-            if start is not None and "*/" in line:
-                commented.update(range(start, at + line.rstrip().endswith("*/")))
-                start = None
-        return commented
+        return comment_lines(self.lines, self.language)
 
     def _leads(self, at: int) -> bool:
-        line = self.lines[at]
-        is_attribute = line.lstrip().startswith("#[")
-        return is_attribute or at in self._commented or is_comment(line, self.language)
+        return at in self._commented or self.lines[at].lstrip().startswith("#[")
