@@ -80,7 +80,8 @@ async def take_baseline(peers: Peers, suite: Suite) -> Baseline:
         raise BadInputError(f"the tests cannot start: {shortened(run.output, 1_500)}")
     ended_early = run.verdict != VERDICT_ACCEPTED and run.exit_code != 5
     found_none = (run.reported and not ended_early) or _NO_TESTS.search(run.output)
-    if found_none and not ran and not failing:
+    # Node names a script of plain assertions as one test.
+    if found_none and not any(test.verdict for test in run.tests):
         raise BadInputError("the test command collects no tests, or skips them all")
     at_limit = run.verdict not in (VERDICT_ACCEPTED, VERDICT_RUNTIME_ERROR)
     if at_limit or (run.verdict != VERDICT_ACCEPTED and not failing):

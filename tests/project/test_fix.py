@@ -156,6 +156,13 @@ async def test_npm_runs_with_the_installed_packages(project):
     assert "'halves'" in project.prompts[0]
 
 
+@pytest.mark.skipif(not shutil.which("node"), reason="needs Node.js")
+async def test_a_passing_script_of_plain_assertions_counts_as_a_test(project):
+    project.write({"calc.test.js": "require('assert').equal(14 / 2, 7)\n"})
+    outcome = await project.fix([], "node --test")
+    assert (outcome.result.status, outcome.diff) == (STATUS_VERIFIED, b"")
+
+
 @pytest.mark.parametrize(
     ("test", "job", "cause"),
     [
