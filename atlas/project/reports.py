@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 from atlas.kinds.suite import shortened
 from atlas.languages import language_of_file
+from atlas.project.traces import without_runtime
 from atlas.v1.common_pb2 import VERDICT_ACCEPTED, VERDICT_UNSPECIFIED, VERDICT_WRONG_ANSWER
 from atlas.v1.sandbox_pb2 import TestOutcome
 
@@ -61,9 +62,13 @@ def _outcome(
     return TestOutcome(
         name=name.strip()[:_LONGEST_LINE],
         verdict=VERDICT_WRONG_ANSWER if failed else passed,
-        error=shortened(error.strip(), _ERROR_CHARACTERS) if failed else "",
+        error=_trimmed(error) if failed else "",
         unlisted=unlisted,
     )
+
+
+def _trimmed(error: str) -> str:
+    return shortened(without_runtime(error).strip(), _ERROR_CHARACTERS)
 
 
 def _junit(reports: Sequence[bytes]) -> list[TestOutcome] | None:
@@ -99,7 +104,7 @@ def _go(lines: list[str]) -> list[TestOutcome] | None:
             for each in own:
                 if each.verdict == VERDICT_WRONG_ANSWER:
                     error = "\n".join(said.get(each.name, []))
-                    each.error = shortened(error.strip(), _ERROR_CHARACTERS)
+                    each.error = _trimmed(error)
                 each.name = f"{package[2]}::{each.name}"
             if package[1] == "FAIL" and not any(x.verdict == VERDICT_WRONG_ANSWER for x in own):
                 error = "\n".join(said.get(running) or (x for x in lines[:200] if ".go:" in x))
@@ -181,7 +186,7 @@ def _tap(lines: list[str]) -> list[TestOutcome] | None:
             around = {-1: line[2:]}  # As tape gives a test's title, above its assertions.
         elif line.startswith("#") and len(printed) < 60:
             printed.append(line)
-        elif found and depth and "node:internal" not in line and "duration_ms" not in line:
+        elif found and depth and "duration_ms" not in line:
             found[-1][2].append(line.strip())
     tests = []
     for point, owners_text, said in found:

@@ -11,6 +11,7 @@ from atlas.project.editing import apply_edits
 from atlas.project.excerpts import show_files
 from atlas.project.reports import COVERAGE, REPORT, plain, read_coverage, read_report
 from atlas.project.rules import RefusedEditError
+from atlas.project.traces import without_runtime
 from atlas.v1 import sandbox_pb2 as pb
 from atlas.v1.common_pb2 import (
     VERDICT_ACCEPTED,
@@ -126,7 +127,7 @@ def _response(done: pb.RunCommandResponse, checkout: Checkout) -> pb.RunTestsRes
     return pb.RunTestsResponse(
         verdict=done.verdict,
         exit_code=done.exit_code,
-        output=shortened(output, _OUTPUT_CHARACTERS),
+        output=shortened(without_runtime(output), _OUTPUT_CHARACTERS),
         tests=tests,
         reported=tests is not None,
         cpu_seconds=done.cpu_seconds,

@@ -1,0 +1,47 @@
+"""A trace keeps the project's frames and loses the runtime's."""
+
+import pytest
+
+from atlas.project.reports import read_report
+from atlas.project.traces import without_runtime
+
+GO = """panic: index out of range
+
+goroutine 6 [running]:
+testing.tRunner.func1.2({0x5788a0, 0x2b0c8c71e060})
+\t/usr/go/src/testing/testing.go:1974 +0x232
+panic({0x5788a0?, 0x2b0c8c71e060?})
+\t/usr/go/src/runtime/panic.go:860 +0x13a
+calc.Half({0x2b0c8c76df20, 0x0, 0x2b0c8c710408?})
+\tcalc.go:23 +0x16b
+created by testing.(*T).Run in goroutine 1
+\t/usr/go/src/testing/testing.go:2101 +0x4c5
+"""
+GO_LEFT = "panic: index out of range\n\ngoroutine [running]:\ncalc.Half\n\tcalc.go:23\n"
+
+
+@pytest.mark.parametrize(
+    ("printed", "left"),
+    [
+        (GO, GO_LEFT),
+        (
+            "# Error: no\n#     at half (calc.js:6:3)\n"
+            "#     at Module.load (node:internal/modules/cjs/loader:1266:32)\n"
+            "#     at node:internal/main/run_main_module:28:49\n",
+            "# Error: no\n#     at half (calc.js:6:3)\n",
+        ),
+        ("thread 'a' (928) panicked at lib.rs:3:9:\n", "thread 'a' panicked at lib.rs:3:9:\n"),
+    ],
+)
+def test_the_runtime_is_left_out(printed, left):
+    assert without_runtime(printed) == left
+
+
+def test_the_values_in_a_message_stay():
+    message = "assert half(0x10) == 0x8\nexpected f(0), got 1 + 0x2\ntesting.py is missing\n"
+    assert without_runtime(message) == message
+
+
+def test_a_failed_test_has_the_shorter_trace():
+    (test,) = read_report([], f"=== RUN   TestA\n--- FAIL: TestA (0.00s)\n{GO}FAIL\tcalc\t0.1s\n")
+    assert test.error == GO_LEFT.strip()
