@@ -10,7 +10,7 @@ from atlas.errors import BadInputError
 from atlas.kinds.testfiles import is_test
 from atlas.languages import language_of_file
 from atlas.project.merging import merged
-from atlas.project.rules import RefusedEditError, check_change, inside
+from atlas.project.rules import RefusedEditError, check_change, inside, is_fixed_test
 from atlas.project.searching import replaced
 from atlas.project.source import Source, read_source
 from atlas.v1.common_pb2 import Edit, Suite
@@ -35,7 +35,7 @@ def apply_edits(root: Path, suite: Suite, edits: Sequence[Edit]) -> Edited:
             raise RefusedEditError(f"{where}{error}") from error
     changes = editor.changes()
     if edits and not changes:
-        raise RefusedEditError("; ".join(editor.notes) or "the reply changes nothing")
+        raise RefusedEditError("; ".join([*editor.notes, "the reply changes nothing"]))
     return Edited(changes, editor.notes)
 
 
@@ -65,6 +65,9 @@ class _Editor:
             self.notes.append(f"{path} is no test, so its change was left out for now")
             return
         text = self._text(path)
+        if self._sources[path] and is_fixed_test(path, self._suite):
+            self.notes.append(f"{path} is a test and may not change, so its block was left out")
+            return
         if edit.HasField("search"):
             if edit.search.strip() and not text and self._sources[path] is None:
                 raise RefusedEditError("there is no such file")

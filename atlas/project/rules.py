@@ -78,6 +78,12 @@ def inside(root: Path, given: str) -> str:
     return path if real == root / path else inside(root, str(real.relative_to(root)))
 
 
+def is_fixed_test(path: str, suite: Suite) -> bool:
+    """Whether an existing file is a test of which no part may change."""
+    has_focus = any(each.startswith(f"{path}::") for each in suite.shown)
+    return is_test(path) and not (path in suite.named or has_focus or suite.tests_only)
+
+
 def check_change(root: Path, path: str, old: str | None, new: str, suite: Suite) -> None:
     """Raises RefusedEditError if the change could make tests pass without mending anything."""
     if path in suite.named and not suite.tests_only:

@@ -246,6 +246,16 @@ def test_a_refusal_names_its_cause(edited, tmp_path, reply, cause):
         edited(files | {"lib.rs": rust, "m.py": SHAPES}, reply, argv=["/bin/sh", "check.sh"])
 
 
+@pytest.mark.parametrize("attempt", ["pass\n", SEARCH, "assert half(\n"])
+def test_a_change_to_a_test_is_left_out_and_the_rest_applies(tmp_path, attempt):
+    (tmp_path / "half.py").write_text(HALF)
+    (tmp_path / "test_half.py").write_text("def test_half():\n    assert half(4) == 2\n")
+    reply = block("half.py", MENDED) + block("test_half.py", attempt)
+    result = apply_edits(tmp_path, Suite(), read_edits(reply).edits)
+    assert [(x.path, x.new.decode()) for x in result.changes] == [("half.py", MENDED)]
+    assert result.notes == ["test_half.py is a test and may not change, so its block was left out"]
+
+
 def test_a_test_that_the_user_names_may_change(edited):
     assert edited({"test_a.py": "1\n"}, block("test_a.py", "2\n"), named=["test_a.py"])
 
