@@ -22,8 +22,15 @@ _MOST_WANTED = 4
 class ProjectChange(Kind):
     def ask(self, task: Task, brief: str, options: CallOptions) -> GenerateRequest:
         goal = task.project
-        may_ask = goal.room >= _LEAST_ROOM
-        request = render("atlas.prompting", "change", goal=goal, brief=brief, may_ask=may_ask)
+        request = render(
+            "atlas.prompting",
+            "change",
+            goal=goal,
+            brief=brief,
+            may_ask=goal.room >= _LEAST_ROOM,
+            path=next(iter(goal.suite.shown), "path/to/file").partition("::")[0],
+            language=task.language,
+        )
         return ask(task, request, options)
 
     def read(self, task: Task, reply: str) -> Candidate:
