@@ -5,6 +5,7 @@
 
 Without a server, the true fix is replayed. With one, a project counts as mended if the hidden test
 passes afterwards. A bug that the examples do not show is passed over. Run it again to resume.
+Go's build cache must be warm (`go build std`), or compiling takes up the tests' time.
 """
 
 import argparse
@@ -50,14 +51,16 @@ async def main() -> None:
     parser.add_argument("--aider", help="aider's program; it runs the model's code unconfined")
     parser.add_argument("--aider-each", type=int, default=3)
     parser.add_argument("--most-seconds", type=int, default=900, help="for one attempt")
+    parser.add_argument("--jobs", type=int, default=1, help="projects at once")
     options = parser.parse_args()
     rows = Rows(options.results)
-    queues = {name: iter(_problems(options.data, name, options.seed)) for name in options.languages}
-    for turn in range(options.each):
-        for language, queue in queues.items():
-            for row in queue:
-                if await _measure(rows, row, language, turn, options):
-                    break
+    drawn = {name: await _draw(rows, name, options) for name in options.languages}
+    if options.model_url:
+        turns = [each for turn in zip(*drawn.values(), strict=False) for each in turn]
+        # Ours goes first, so that the server's cache cannot favour it.
+        await _attempt(rows, turns, ["adaptive", "single"], options)
+        if options.aider:
+            await _attempt(rows, turns[: options.aider_each * len(drawn)], ["aider"], options)
     _report(rows)
 
 
@@ -67,30 +70,42 @@ def _problems(data: Path, language: str, seed: int) -> list[Row]:
     return random.Random(f"{seed} {language}").sample(problems, len(problems))
 
 
-async def _measure(rows: Rows, row: Row, language: str, turn: int, options: Any) -> bool:
-    """False if the problem is passed over."""
-    layout, name = LAYOUTS[language], row["task_id"]
-    arms = ["replay"]
-    if options.model_url:
-        # Ours goes first, so that the server's cache cannot favour it.
-        arms += [
-            "adaptive",
-            "single",
-            *["aider"] * bool(options.aider and turn < options.aider_each),
-        ]
-    for arm in arms:
-        if f"{name} {arm}" not in rows.done:
-            with tempfile.TemporaryDirectory() as folder:
-                job = FixJob(layout.command, folder=Path(folder), time_limit=_TEST_SECONDS)
-                write(job.folder, layout.files(row, row["buggy_solution"], visible_test(row)))
-                if arm == "replay":
-                    fields = await _replayed(job, row, layout)
-                else:
-                    fields = await _live(job, row, layout, arm, options)
-            rows.add(f"{name} {arm}", problem=name, language=language, arm=arm, **fields)
-        if rows.done[f"{name} {arm}"].get("passed_over"):
-            return False
-    return True
+async def _draw(rows: Rows, language: str, options: Any) -> list[Row]:
+    """The first problems that are not passed over."""
+    drawn: list[Row] = []
+    for row in _problems(options.data, language, options.seed):
+        if len(drawn) == options.each:
+            break
+        row["language"] = language
+        if not (await _measure(rows, row, "replay", options)).get("passed_over"):
+            drawn.append(row)
+    return drawn
+
+
+async def _attempt(rows: Rows, problems: list[Row], arms: list[str], options: Any) -> None:
+    waiting = iter(problems)
+
+    async def work() -> None:
+        for row in waiting:
+            for arm in arms:
+                await _measure(rows, row, arm, options)
+
+    await asyncio.gather(*(work() for _ in range(options.jobs)))
+
+
+async def _measure(rows: Rows, row: Row, arm: str, options: Any) -> dict[str, Any]:
+    name, language = row["task_id"], row["language"]
+    layout, key = LAYOUTS[language], f"{name} {arm}"
+    if key not in rows.done:
+        with tempfile.TemporaryDirectory() as folder:
+            job = FixJob(layout.command, folder=Path(folder), time_limit=_TEST_SECONDS)
+            write(job.folder, layout.files(row, row["buggy_solution"], visible_test(row)))
+            if arm == "replay":
+                fields = await _replayed(job, row, layout)
+            else:
+                fields = await _live(job, row, layout, arm, options)
+        rows.add(key, problem=name, language=language, arm=arm, **fields)
+    return rows.done[key]
 
 
 async def _replayed(job: FixJob, row: Row, layout: Layout) -> dict[str, Any]:
@@ -113,17 +128,18 @@ async def _replayed(job: FixJob, row: Row, layout: Layout) -> dict[str, Any]:
 async def _live(job: FixJob, row: Row, layout: Layout, arm: str, options: Any) -> dict[str, Any]:
     started, fields = time.monotonic(), {}
     if arm == "aider":
-        _aider(job, layout, options)
+        await asyncio.to_thread(_aider, job, layout, options)
     else:
         changes = {"max_seconds": str(options.most_seconds)}
         changes |= dict(each.split("=", 1) for each in options.set)
         request = SolveRequest(recipe=arm, settings=changes, seed=options.seed)
         # `single` is the default's first attempt, so it is replayed, and its time means nothing.
         recordings = options.results.with_suffix(".recordings")
-        settings = load_settings(model={"url": options.model_url, "recordings": recordings})
+        model = {"url": options.model_url, "recordings": recordings}
+        settings = load_settings(model=model, lens={"learn": False})
         result = (await fix(replace(job, apply=True), settings, request)).result
         fields = {"verified": result.status == STATUS_VERIFIED, "calls": result.model_calls}
-        fields["tokens"] = result.prompt_tokens + result.completion_tokens
+        fields |= {"read": result.prompt_tokens, "written": result.completion_tokens}
     seconds = round(time.monotonic() - started, 1) if arm != "single" else 0
     source = (job.folder / layout.source).read_text()
     if layout.source.endswith(".rs"):
