@@ -17,6 +17,8 @@ from atlas.project.words import identifiers, stems
 _PARSED_FILES = 24
 _MOST_TESTS = 8
 _ASIDE = re.compile(r"(?:^|/)(?:examples?|docs?|bench\w*|dist|build|vendor|third_party)/|\.min\.")
+# It names the rule that ran the tests, whatever failed.
+_MAKE_ENDING = re.compile(r"^g?make(?:\[\d++\])?: \*\*\* \[.*+", re.MULTILINE)
 
 
 @dataclass
@@ -85,7 +87,9 @@ def _suspect_lines(
     for position, (path, line) in enumerate(ran):
         add(path, line, 1.5 + 3 / (1 + position / 4))
     for text in texts:
-        traced = [place for place in index.places(text) if not is_test(place[0])]
+        traced = [
+            place for place in index.places(_MAKE_ENDING.sub("", text)) if not is_test(place[0])
+        ]
         innermost_last = bool(traced) and traced[0][0].endswith(".py")
         for depth, (path, line) in enumerate(traced[::-1] if innermost_last else traced):
             add(path, line, 2 + 4 / (1 + depth))

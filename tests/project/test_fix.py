@@ -163,6 +163,16 @@ async def test_a_passing_script_of_plain_assertions_counts_as_a_test(project):
     assert (outcome.result.status, outcome.diff) == (STATUS_VERIFIED, b"")
 
 
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+async def test_the_rule_that_make_names_is_no_suspect(project):
+    check = "import calc\nraise SystemExit(calc.half(14) != 7)\n"
+    makefile = f"test:\n\t{sys.executable} check.py\n"
+    project.write({"calc.py": CODE, "check.py": check, "Makefile": makefile})
+    await project.fix([RIGHT], "make test")
+    assert "must change:\n\ncalc.py\n```python\n" in project.prompts[0]
+    assert "Makefile\n```" not in project.prompts[0]
+
+
 @pytest.mark.parametrize(
     ("test", "job", "cause"),
     [
