@@ -166,9 +166,10 @@ async def test_a_passing_script_of_plain_assertions_counts_as_a_test(project):
 @pytest.mark.skipif(not shutil.which("make"), reason="needs make")
 async def test_the_rule_that_make_names_is_no_suspect(project):
     check = "import calc\nraise SystemExit(calc.half(14) != 7)\n"
-    makefile = f"test:\n\t{sys.executable} check.py\n"
-    project.write({"calc.py": CODE, "check.py": check, "Makefile": makefile})
-    await project.fix([RIGHT], "make test")
+    project.write({"calc.py": CODE, "check.py": check, "Makefile": "test:\n\tpython check.py\n"})
+    project.with_venv()
+    outcome = await project.fix([RIGHT], "make test")
+    assert outcome.result.status == STATUS_VERIFIED
     assert "must change:\n\ncalc.py\n```python\n" in project.prompts[0]
     assert "Makefile\n```" not in project.prompts[0]
 
