@@ -32,10 +32,11 @@ from benchmarks.fix_layouts import LAYOUTS, Layout, Row, visible_test
 from benchmarks.fix_support import Rows, passes, passes_unconfined, replay, write
 
 _TEST_SECONDS = 10
+# With less room for history, aider would spend the model's time on summaries.
 _AIDER_FLAGS = """
     --model openai/local --auto-test --yes-always --no-git --no-analytics --no-check-update
     --no-show-release-notes --no-show-model-warnings --no-detect-urls --no-suggest-shell-commands
-    --no-auto-lint --no-pretty --no-fancy-input
+    --no-auto-lint --no-pretty --no-fancy-input --max-chat-history-tokens 8192
 """.split()  # noqa: SIM905
 
 
@@ -44,12 +45,13 @@ async def main() -> None:
     parser.add_argument("data", type=Path, help="the folder with python.jsonl.gz and the rest")
     parser.add_argument("results", type=Path)
     parser.add_argument("--each", type=int, default=20, help="projects for each language")
+    parser.add_argument("--projects", type=int, help="the most that the model is tried on, in all")
     parser.add_argument("--languages", nargs="+", default=list(LAYOUTS), choices=list(LAYOUTS))
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--model-url")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--aider", help="aider's program; it runs the model's code unconfined")
-    parser.add_argument("--aider-each", type=int, default=3)
+    parser.add_argument("--aider-projects", type=int, default=15, help="it gets the last so many")
     parser.add_argument("--most-seconds", type=int, default=900, help="for one attempt")
     parser.add_argument("--jobs", type=int, default=1, help="projects at once")
     options = parser.parse_args()
@@ -57,10 +59,11 @@ async def main() -> None:
     drawn = {name: await _draw(rows, name, options) for name in options.languages}
     if options.model_url:
         turns = [each for turn in zip(*drawn.values(), strict=False) for each in turn]
+        turns = turns[: options.projects]
         # Ours goes first, so that the server's cache cannot favour it.
         await _attempt(rows, turns, ["adaptive", "single"], options)
         if options.aider:
-            await _attempt(rows, turns[: options.aider_each * len(drawn)], ["aider"], options)
+            await _attempt(rows, turns[-options.aider_projects :], ["aider"], options)
     _report(rows)
 
 
@@ -128,7 +131,9 @@ async def _replayed(job: FixJob, row: Row, layout: Layout) -> dict[str, Any]:
 async def _live(job: FixJob, row: Row, layout: Layout, arm: str, options: Any) -> dict[str, Any]:
     started, fields = time.monotonic(), {}
     if arm == "aider":
-        await asyncio.to_thread(_aider, job, layout, options)
+        transcript = options.results.with_suffix(".aider") / row["task_id"].replace("/", "-")
+        transcript.parent.mkdir(exist_ok=True)
+        await asyncio.to_thread(_aider, job, layout, transcript, options)
     else:
         changes = {"max_seconds": str(options.most_seconds)}
         changes |= dict(each.split("=", 1) for each in options.set)
@@ -148,13 +153,19 @@ async def _live(job: FixJob, row: Row, layout: Layout, arm: str, options: Any) -
     return {"mended": await passes(job), "seconds": seconds, **fields}
 
 
-def _aider(job: FixJob, layout: Layout, options: Any) -> None:
+def _aider(job: FixJob, layout: Layout, transcript: Path, options: Any) -> None:
     """It is told the file, runs the tests first, and has a home of its own."""
-    with tempfile.TemporaryDirectory() as home, suppress(subprocess.TimeoutExpired):
+    with (
+        tempfile.TemporaryDirectory() as home,
+        transcript.open("w") as kept,
+        suppress(subprocess.TimeoutExpired),
+    ):
         # Without these facts it would look the model up on the network.
         facts = {"max_input_tokens": 8192, "litellm_provider": "openai", "mode": "chat"}
         write(Path(home), {".aider.model.metadata.json": json.dumps({"openai/local": facts})})
-        test = f"HOME={Path.home()} timeout {3 * _TEST_SECONDS} sh -c {shlex.quote(job.test)}"
+        # Rust's backtraces are off in the sandbox too.
+        test = f"HOME={Path.home()} RUST_BACKTRACE=0 timeout {3 * _TEST_SECONDS} "
+        test += f"sh -c {shlex.quote(job.test)}"
         said = subprocess.run(test, shell=True, cwd=job.folder, capture_output=True, text=True)
         output = (said.stdout + said.stderr)[-2_000:]
         message = f"Find the fault in the code and mend it, so that the tests pass.\n\n{output}"
@@ -163,13 +174,16 @@ def _aider(job: FixJob, layout: Layout, options: Any) -> None:
             "LITELLM_LOCAL_MODEL_COST_MAP": "True",
             "OPENAI_API_BASE": options.model_url.rstrip("/").removesuffix("/v1") + "/v1",
             "OPENAI_API_KEY": "none",
+            "AIDER_TIMEOUT": str(options.most_seconds),
         }
         subprocess.run(
             [options.aider, *_AIDER_FLAGS, "--test-cmd", test, "-m", message, layout.source],
             cwd=job.folder,
             env=environment,
             stdin=subprocess.DEVNULL,
-            capture_output=True,
+            stdout=kept,
+            stderr=kept,
+            check=True,
             timeout=options.most_seconds,
         )
 
