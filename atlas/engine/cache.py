@@ -28,7 +28,7 @@ async def locked(target: Path) -> AsyncIterator[None]:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         if not _acquired(lock):
-            say(f"waiting for another process that is preparing {target.name}")
+            say(f"waiting for {target.name}, which is already being prepared")
             while not _acquired(lock):
                 await asyncio.sleep(0.2)
         try:
