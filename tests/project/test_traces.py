@@ -31,6 +31,9 @@ GO_LEFT = "panic: index out of range\n\ngoroutine [running]:\ncalc.Half\n\tcalc.
             "# Error: no\n#     at half (calc.js:6:3)\n",
         ),
         ("thread 'a' (928) panicked at lib.rs:3:9:\n", "thread 'a' panicked at lib.rs:3:9:\n"),
+        ("where 1 = <function half at 0x7fc5e40ab600>(4)", "where 1 = <function half>(4)"),
+        ("<generator object <genexpr> at 0x7fc5e40ab600>", "<generator object <genexpr>>"),
+        ("<MagicMock name='a.b' id='140488521627136'>", "<MagicMock name='a.b'>"),
     ],
 )
 def test_the_runtime_is_left_out(printed, left):
@@ -39,6 +42,7 @@ def test_the_runtime_is_left_out(printed, left):
 
 def test_the_values_in_a_message_stay():
     message = "assert half(0x10) == 0x8\nexpected f(0), got 1 + 0x2\ntesting.py is missing\n"
+    message += "bad byte at 0x00001000 in <Row id='12'>\n"
     assert without_runtime(message) == message
 
 
