@@ -1,7 +1,7 @@
 """`atlas fix` on HumanEvalPack, each problem a small project with its examples as the tests.
 
     python -m benchmarks.fix_small DATA replay.jsonl --each 20
-    python -m benchmarks.fix_small DATA live.jsonl --each 7 --model-url URL [--aider PROGRAM]
+    python -m benchmarks.fix_small DATA live.jsonl --each 9 --model-url URL [--aider PROGRAM]
 
 Without a server, the true fix is replayed. With one, a project counts as mended if the hidden test
 passes afterwards. A bug that the examples do not show is passed over. Run it again to resume.
@@ -38,6 +38,12 @@ _AIDER_FLAGS = """
     --no-show-release-notes --no-show-model-warnings --no-detect-urls --no-suggest-shell-commands
     --no-auto-lint --no-pretty --no-fancy-input --max-chat-history-tokens 8192
 """.split()  # noqa: SIM905
+# By default aider decodes greedily and without end, and a small model then repeats itself for good.
+_AIDER_MODEL = {
+    "name": "openai/local",
+    "use_temperature": False,
+    "extra_params": {"max_tokens": 1024},
+}
 
 
 async def main() -> None:
@@ -163,6 +169,7 @@ def _aider(job: FixJob, layout: Layout, transcript: Path, options: Any) -> None:
         # Without these facts it would look the model up on the network.
         facts = {"max_input_tokens": 8192, "litellm_provider": "openai", "mode": "chat"}
         write(Path(home), {".aider.model.metadata.json": json.dumps({"openai/local": facts})})
+        write(Path(home), {".aider.model.settings.yml": json.dumps([_AIDER_MODEL])})
         # Rust's backtraces are off in the sandbox too.
         test = f"HOME={Path.home()} RUST_BACKTRACE=0 timeout {3 * _TEST_SECONDS} "
         test += f"sh -c {shlex.quote(job.test)}"
